@@ -91,7 +91,9 @@ def flow(name: str) -> Problem:
 def pmlb(name: str) -> Problem:
     table = read(f"{name}.tsv.gz")
     rarer = table["target"].value_counts().sort("count")["target"][0]
-    return Problem(name, table.drop("target"), (table["target"] == rarer).to_numpy())
+    # A header of numbers would be taken for a row.
+    columns = table.drop("target").rename(lambda each: f"x{each}" if each.isdigit() else each)
+    return Problem(name, columns, (table["target"] == rarer).to_numpy())
 
 
 def problem(name: str) -> Problem:

@@ -14,12 +14,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import polars as pl
 import psutil
+import suite
 from engines import FRBJL, timed
 from problems import planted
 
@@ -79,7 +80,7 @@ def show(what: str, measured: float, target: float | None = None, at_least: bool
 
 def race(
     what: str, *arguments: object, limit: float | None = None, times: float = 1, repeats: int = 1
-) -> list[Run]:
+) -> tuple[list[Run], list[Run]]:
     """Time a command against `limit`, and by turns with the old one, to be `times` as fast."""
     ours, theirs = [], []
     for _ in range(repeats):
@@ -95,7 +96,7 @@ def race(
     if seconds > 5:
         show("  GB, the command", peak[0], before[0])
         show("  GB, its largest worker", peak[1], before[1])
-    return ours
+    return ours, theirs
 
 
 def table(rows: int, columns: int) -> Path:
@@ -113,11 +114,24 @@ def commands() -> None:
 
 
 def catalog() -> None:
-    runs = race("search chime1", "search", "chime1", "--out", "run", times=3, repeats=3)
+    runs, _ = race("search chime1", "search", "chime1", "--out", "run", times=3, repeats=3)
     show(
         "  its equation is saved after, s", median(r.first_equation or r.seconds for r in runs), 3.5
     )
     show("report, s", watch(FRBJL, "report", runs[0].folder / "run").seconds)
+
+
+def real() -> None:
+    """The default search, validated, on each of the 11 real problems."""
+    ratios = []
+    for problem in map(suite.problem, suite.NAMES):
+        path, columns = SCRATCH / "real.csv", problem.columns.with_columns(y=problem.labels)
+        grouped = [] if problem.groups is None else ["--group", "source"]
+        (columns.with_columns(source=problem.groups) if grouped else columns).write_csv(path)
+        (ours,), theirs = race(problem.name, "search", path, "--label", "y", *grouped)
+        ratios += [old.seconds / ours.seconds for old in theirs]
+    if ratios:
+        show("times as fast, as a geometric mean", geometric_mean(ratios), 5, at_least=True)
 
 
 def scaling() -> None:
@@ -130,7 +144,7 @@ def scaling() -> None:
 
 def million() -> None:
     words = ("search", table(1_000_000, 8), "--label", "y", "--out", "run", "--json")
-    (run,) = race("search, 1,000,000 rows, validated", *words, limit=45)
+    (run,), _ = race("search, 1,000,000 rows, validated", *words, limit=45)
     print("  It chose", json.loads(run.printed)["chosen"]["in_observables"])
     demo, bursts = demo_catalog(), SCRATCH / "bursts.csv"
     demo.sample(1_000_000, with_replacement=True, seed=0).write_csv(bursts)
@@ -187,7 +201,7 @@ def estimator() -> None:
 
 
 if __name__ == "__main__":
-    usual = [commands, catalog, scaling, million, shapes, paper, estimator]
+    usual = [commands, catalog, real, scaling, million, shapes, paper, estimator]
     named: dict[str, Callable[[], None]] = {f.__name__: f for f in (*usual, census, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(named))

@@ -16,6 +16,7 @@ mutable struct Archive
     const grammar::Grammar
     const rows::Rows
     const observations::Float64 # how many independent observations the rows are worth
+    const constant_nats::Float64
     const fitter::Fitter
     const tried::Dict{UInt64, Equation}    # bounded, since a fit's work is
     const elites::Matrix{Vector{Equation}} # by family and by cost + 1, best first
@@ -37,6 +38,7 @@ function Archive(grammar::Grammar, rows::Rows, observations::Float64, floors::Fl
         grammar,
         rows,
         observations,
+        constant_nats(observations),
         Fitter(rows, grammar.references, floors),
         sizehint!(Dict{UInt64, Equation}(), 4096),
         [Equation[] for _ in 1:4, _ in 0:grammar.max_cost],
@@ -54,41 +56,44 @@ work(archive::Archive) = archive.fitter.work + 500 * archive.candidates
 "What a nat of description adds to the merit. The unrestricted search goes by the loss alone."
 parsimony(archive::Archive) = archive.grammar.plain ? 1 / archive.observations : 0.0
 
+style_charge(archive::Archive, form::Form) = archive.grammar.plain ?
+    style_charge(archive.grammar, form, archive.styles) :
+    0.0
+
 "The nats that it takes to write `form` down."
-function description(archive::Archive, form::Form)
-    grammar = archive.grammar
-    style = grammar.plain ? style_charge(grammar, form, archive.styles) : 0.0
-    nats = description(grammar, form.program, hole(grammar, form.program), archive.observations)
+function description(archive::Archive, form::Form, style = style_charge(archive, form))
+    (; grammar), program = archive, form.program
+    nats = description(grammar, view(program, hole(grammar, program)), archive.constant_nats)
     return isfinite(style) ? nats + style : nats # a user's own form need not be plain
 end
 
 "What `form`'s merit adds to its loss."
-charge(archive::Archive, form::Form) = description(archive, form) * parsimony(archive) +
-    count_ones(lacking(archive.grammar, form.program))
-
-"The key of `form`'s structure, or 0 if the grammar has no room for it."
-function admissible_key(archive::Archive, form::Form)
-    grammar = archive.grammar
-    is_affordable(grammar, form) || return UInt64(0)
-    grammar.plain && style_charge(grammar, form, archive.styles) == Inf && return UInt64(0)
-    return structure_key(grammar, form, archive.summaries)
+function charge(archive::Archive, form::Form, style = style_charge(archive, form))
+    nats = archive.grammar.plain ? description(archive, form, style) : 0.0
+    return nats * parsimony(archive) + count_ones(lacking(archive.grammar, form.program))
 end
 
 """
-The best known equation with `form`'s structure, which is fitted if it is new or `again` is set.
+The best known equation with `form`'s structure, which is fitted if it is new or `again` is set;
+`nothing` if the grammar has no room for it. A user's `own` form need not be plain.
 `form` is scratch: it is changed, and never kept.
 """
-function consider!(archive::Archive, form::Form, key = admissible_key(archive, form); again = false)
+function consider!(archive::Archive, form::Form; again = false, own = false)
     (; grammar, fitter) = archive
+    is_affordable(grammar, form) || return nothing
+    style = style_charge(archive, form)
+    key = own || isfinite(style) ? structure_key(grammar, form, archive.summaries) : UInt64(0)
+    key == 0 && return nothing
     archive.candidates += 1
-    key == 0 && return UNUSABLE
     known = get(archive.tried, key, nothing)
     known === nothing || again || return known
 
     elites = archive.elites[family(form), cost(grammar, form) + 1]
     bar = length(elites) < ELITES ? Inf : elites[end].merit
-    logit = fit_constants!(fitter, form, bar - charge(archive, form))
-    merit = logit.loss + charge(archive, form) # the exponents have moved
+    charged = charge(archive, form, style)
+    logit = fit_constants!(fitter, form, bar - charged)
+    # The charge for a steep exponent moves with it.
+    merit = logit.loss + (logit.loss + charged < bar ? charge(archive, form) : charged)
     if grammar.plain && !has_plain_exponents(grammar, form.program)
         merit = Inf
     elseif merit < bar
@@ -122,13 +127,6 @@ function admit!(archive::Archive, elites::Vector{Equation}, equation::Equation)
     length(elites) > ELITES && pop!(elites)
     equation.merit < archive.best.merit && (archive.best = equation)
     return nothing
-end
-
-"Consider a form although it may not be plain, as a user's own need not be."
-function adopt!(archive::Archive, form::Form)
-    grammar = archive.grammar
-    is_affordable(grammar, form) || return UNUSABLE
-    return consider!(archive, form, structure_key(grammar, form, archive.summaries))
 end
 
 "The first `count` of each cost and family."

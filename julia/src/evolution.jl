@@ -39,7 +39,8 @@ function (loss::NativeLoss)(tree::Tree, dataset, options, rows)
         Form(append!(scratch, grammar.after), loss.logged);
         again = rand() < 0.03,
     )
-    isfinite(equation.merit) || return Inf
+    archive.candidates += equation === nothing
+    equation !== nothing && isfinite(equation.merit) || return Inf
     archive.best === best || anchor!(archive, archive.best)
     program = equation.form.program
     if any(is_constant, program) &&

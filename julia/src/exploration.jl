@@ -23,13 +23,10 @@ Explorer(archive::Archive, limit::Int) = Explorer(
     limit,
 )
 
-"Fit `form` if there is work left. `nothing` if the grammar has no room for it."
+"`consider!`, if there is work left."
 function attempt!(explorer::Explorer, form::Form; again = false)
-    key = admissible_key(explorer.archive, form)
-    key == 0 && return nothing
-    return work(explorer.archive) < explorer.limit ?
-        consider!(explorer.archive, form, key; again) :
-        UNUSABLE
+    (; archive, limit) = explorer
+    return work(archive) < limit ? consider!(archive, form; again) : UNUSABLE
 end
 
 "Fit the growths that the score tests favour. `parent` must be the anchor."

@@ -60,7 +60,7 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
         survivors = leaders(archive, again ? ELITES : 2)
         archive = Archive(grammar, stage.rows, stage.observations, floors)
         for survivor in survivors
-            anchor!(archive, survivor) && adopt!(archive, copy(survivor.form))
+            anchor!(archive, survivor) && consider!(archive, copy(survivor.form); own = true)
         end
         explore!(archive, work(archive) + stage.work, again ? widely : Pace(2, widely.reach / 3))
         candidates += archive.candidates
@@ -73,7 +73,7 @@ function sow!(archive::Archive, starts::Vector{Program})
     (; grammar, fitter) = archive
     for program in [[[op(input)] for input in 1:grammar.offered]; starts], logged in (false, true)
         form = Form(filled(grammar, program), logged)
-        adopt!(archive, form)
+        consider!(archive, form; own = true)
         if allows(grammar, ABS) && !has_template(grammar) && load!(fitter, form)
             foreach(band -> consider!(archive, band), bands(fitter, form))
         end

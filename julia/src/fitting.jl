@@ -27,9 +27,7 @@ mutable struct Fitter
     const effects::Vector{Float64} # the covariates' coefficients
     const base::Column             # their part of the logit
     const centred::Column
-    const jacobian::Matrix{Float32} # by the offset, the scale, each effect and each constant
-    const weighted::Matrix{Float32} # those times the curvature, and then the residual
-    const products::Matrix{Float32}
+    const jacobian::Vector{Values}  # by the offset, the scale, each effect and each constant
     const factor::Matrix{Float64}   # Cholesky's, of the Hessian
     const whitened::Vector{Float64} # the gradient over that factor
     const step::Vector{Float64}
@@ -39,12 +37,16 @@ end
 
 function Fitter(rows::Rows, references::Vector{Float64}, floors::Floors)
     count, effects = size(rows.covariates)
-    most = 3 + effects + MOST_CONSTANTS
+    kernel, most = Kernel(rows.X), 2 + effects + MOST_CONSTANTS + TILE
+    jacobian = fill(Values(kernel.ones, 1.0, 0.0), most)
+    for j in 1:effects
+        jacobian[2 + j] = Values(rows.covariates[:, j], 1.0, 0.0)
+    end
     fitter = Fitter(
-        Kernel(rows.X),
+        kernel,
         references,
         rows.covariates,
-        tame_rows(rows.X),
+        tame_rows(rows),
         Likelihood(rows, floors),
         Program(),
         Quadratic(count),
@@ -54,9 +56,7 @@ function Fitter(rows::Rows, references::Vector{Float64}, floors::Floors)
         zeros(effects),
         zeros(Float32, count),
         zeros(Float32, count),
-        Matrix{Float32}(undef, count, most),
-        Matrix{Float32}(undef, count, most),
-        zeros(Float32, most, most),
+        jacobian,
         zeros(most, most),
         zeros(most),
         zeros(most),
@@ -67,19 +67,18 @@ function Fitter(rows::Rows, references::Vector{Float64}, floors::Floors)
     return fitter
 end
 
-"The values beyond which one of `x` is wild: far outside the range of nearly all others."
-function fences(x::AbstractVector)
-    sorted = sort(x)
-    tail = 1 + length(x) ÷ 100
+"The bounds beyond which a value is wild: far outside the range of nearly all others."
+function fences(sorted::Vector{Float64})
+    tail = 1 + length(sorted) ÷ 100
     low, high = sorted[min(1 + tail, end)], sorted[max(end - tail, 1)]
     return low < high ? (low - 3 * (high - low), high + 3 * (high - low)) : (sorted[1], sorted[end])
 end
 
-function tame_rows(X::Matrix{Float64})
-    tame = ones(Float32, size(X, 1))
-    for i in axes(X, 2)
-        low, high = fences(X[:, i])
-        tame .*= low .<= X[:, i] .<= high
+function tame_rows(rows::Rows)
+    tame = ones(Float32, length(rows.labels))
+    for (x, sorted) in zip(eachcol(rows.X), rows.sorted)
+        low, high = fences(sorted)
+        tame .*= low .<= x .<= high
     end
     return sum(tame) > length(tame) / 2 ? tame : fill!(tame, 1)
 end
@@ -150,39 +149,24 @@ function project!(fitter::Fitter, near::Quadratic, stride::Float64)
         UNDEFINED
 end
 
-function set_column!(fitter::Fitter, j::Int, column::Column, factor::Float64)
-    (; jacobian, weighted) = fitter
-    curvature, a = fitter.current.curvature, Float32(factor)
-    @turbo for i in eachindex(column)
-        x = a * column[i]
-        jacobian[i, j] = x
-        weighted[i, j] = x * curvature[i]
-    end
-end
-
 """
 The Gauss–Newton step for (intercept, scale, effects, scale × each constant) into `fitter.step`,
 after `backward!`. Returns the fall in loss that it predicts.
 """
 function newton_step!(fitter::Fitter)
-    (; kernel, products, factor, whitened, step) = fitter
+    (; kernel, jacobian, factor, whitened, step) = fitter
     size, effects, fall = parameters(fitter), length(fitter.effects), 0.0
     spend!(fitter, size * (6 + size ÷ 2))
-    set_column!(fitter, 1, kernel.ones, 1.0)
-    set_column!(fitter, 2, fitter.centred, kernel.values[end].scale)
-    for j in 1:effects
-        set_column!(fitter, 2 + j, fitter.covariates[:, j], 1.0)
-    end
+    jacobian[2] = Values(fitter.centred, kernel.values[end].scale, 0.0)
     for (j, at) in enumerate(kernel.tape.free)
-        set_column!(fitter, 2 + effects + j, kernel.adjoints[at].column, kernel.adjoints[at].scale)
+        jacobian[2 + effects + j] = kernel.adjoints[at]
     end
-    copyto!(fitter.weighted, size * length(kernel.ones) + 1, fitter.current.residual)
-    inner_products!(products, fitter.weighted, size + 1, fitter.jacobian, size)
-    # Cholesky's factor and the forward substitution are built row by row.
+    curvature!(factor, whitened, fitter.current, jacobian, size)
+    # Cholesky's factor and the forward substitution take the Hessian's and gradient's places.
     @inbounds for j in 1:size
-        gradient = Float64(products[size + 1, j])
+        gradient = whitened[j]
         for k in 1:j
-            entry = products[j, k] * (k == j ? 1 + 1.0e-5 : 1.0)
+            entry = factor[j, k] * (k == j ? 1 + 1.0e-5 : 1.0)
             for m in 1:(k - 1)
                 entry -= factor[j, m] * factor[k, m]
             end

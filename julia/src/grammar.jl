@@ -59,15 +59,14 @@ constant_nats(observations::Float64) = max(
     min(log(observations / 40), (log(observations) - 1) / 2),
 )
 
-"The nats that it takes to write `part` of `program` down, for `observations` independent observations."
-function description(grammar::Grammar, program::Program, part, observations::Float64)
+"The nats that it takes to write `nodes` down, at `per_constant` for each fitted one."
+function description(grammar::Grammar, nodes::AbstractVector{Instruction}, per_constant::Float64)
     nats = 0.0
-    for at in part
-        node = program[at]
+    for node in nodes
         nats += if is_input(node)
             grammar.charges[node.code]
         elseif is_constant(node)
-            node.held ? EXACT_NATS : constant_nats(observations)
+            node.held ? EXACT_NATS : per_constant
         else
             (grammar.plain ? OPERATION_NATS.plain : OPERATION_NATS.unrestricted) *
                 grammar.costs[-node.code]
@@ -79,6 +78,7 @@ end
 "The required features that `program` lacks, a bit each."
 function lacking(grammar::Grammar, program::Program)
     wanted = reduce(|, grammar.supplies; init = 0)
+    wanted == 0 && return 0
     for node in program
         is_input(node) && (wanted &= ~grammar.supplies[node.code])
     end

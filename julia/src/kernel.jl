@@ -19,6 +19,8 @@ struct Kernel
     adjoints::Vector{Values} # for each step: the derivative of the last step by it
     varies::Vector{Bool}     # a free constant lies at or below the step
     buffers::Vector{Column}  # two for each step
+    stamps::Vector{UInt64}   # for each step: a hash of how its values are made
+    held::Vector{UInt64}     # likewise, of those that its first buffer holds
     ones::Column
 end
 
@@ -29,7 +31,7 @@ function Kernel(X::Matrix{Float64})
     ]
     inputs = Values[stored(X[:, i]) for i in axes(X, 2)]
     logs = Values[signs[i] == POSITIVE ? stored(log.(X[:, i])) : inputs[i] for i in axes(X, 2)]
-    return Kernel([inputs; logs], Tape(signs), [], [], [], [], ones(Float32, size(X, 1)))
+    return Kernel([inputs; logs], Tape(signs), [], [], [], [], [], [], ones(Float32, size(X, 1)))
 end
 
 "Values far from zero for their spread are kept about their middle."
@@ -97,43 +99,58 @@ scaled(values::Values, factor::Float64) = Values(
 )
 
 function sum!(out::Column, left::Values, right::Values)
-    shift = left.shift + right.shift
-    is_uniform(right) && return Values(left.column, left.scale, shift)
-    is_uniform(left) && return Values(right.column, right.scale, shift)
     (xs, a, _), (ys, c, _) = singles(left), singles(right)
     @turbo for i in eachindex(out)
         out[i] = a * xs[i] + c * ys[i]
     end
-    return Values(out, 1.0, shift)
+    return true
 end
 
-"Evaluate every step of the tape. False means undefined on some row; an overflow may pass as NaN."
+mixed(stamp::UInt64, more::UInt64) = hash(31 * stamp + more)
+
+"""
+Evaluate every step of the tape. False means undefined on some row; an overflow may pass as NaN.
+
+A step is skipped if its buffer already holds its values. So the neighbours of an equation share
+the subtrees that an edit leaves alone, and the steps of a fit share those without constants.
+"""
 function forward!(kernel::Kernel)
-    (; tape, values, varies, buffers) = kernel
+    (; tape, values, varies, buffers, stamps, held) = kernel
     count = length(tape.steps)
     resize!(values, count)
-    resize!(varies, count)
-    while length(buffers) < 2 * count
-        push!(buffers, similar(kernel.ones))
+    while length(held) < count
+        push!(buffers, similar(kernel.ones), similar(kernel.ones))
+        foreach(each -> push!(each, 0), (varies, stamps, held))
     end
     @inbounds for (at, step) in enumerate(tape.steps)
         code = step.code
         if arity(code) == 0
             values[at] = is_input(step) ? kernel.inputs[code] : uniform(kernel, step.value)
             varies[at] = is_free(step)
+            stamps[at] = mixed(code % UInt64, reinterpret(UInt64, step.value))
             continue
         end
-        out, left, right = buffers[2 * at], values[tape.lefts[at]], values[at - 1]
-        varies[at] = varies[tape.lefts[at]] || varies[at - 1]
-        values[at] = if is_sum(code)
-            sum!(out, left, code == ADD ? right : scaled(right, -1.0))
+        from = tape.lefts[at]
+        out, left, right = buffers[2 * at], values[from], values[at - 1]
+        varies[at] = varies[from] || varies[at - 1]
+        stamps[at] = mixed(stamps[from] + code % UInt64, stamps[at - 1])
+        code == SUBTRACT && (right = scaled(right, -1.0))
+        shift = is_sum(code) ? left.shift + right.shift : 0.0
+        values[at] = if is_sum(code) && (is_uniform(left) || is_uniform(right))
+            varying = is_uniform(right) ? left : right
+            Values(varying.column, varying.scale, shift)
         elseif is_product(code) && is_uniform(right)
             scaled(left, code == MULTIPLY ? right.shift : 1 / right.shift)
         elseif code == MULTIPLY && is_uniform(left)
             scaled(right, left.shift)
         else
-            operate!(out, code, left, right) || return false
-            Values(out, 1.0, 0.0)
+            if held[at] != stamps[at]
+                held[at] = 0
+                (is_sum(code) ? sum!(out, left, right) : operate!(out, code, left, right)) ||
+                    return false
+                held[at] = stamps[at]
+            end
+            Values(out, 1.0, shift)
         end
     end
     return true
@@ -161,6 +178,8 @@ function descend!(kernel::Kernel, at::Int, child::Int, is_left::Bool)
         code == SUBTRACT && !is_left ? scaled(above, -1.0) : above
     elseif code == MULTIPLY && is_uniform(other)
         scaled(above, other.shift)
+    elseif above.column === kernel.ones && (code == EXP || code == MULTIPLY && other.shift == 0)
+        scaled(code == EXP ? kernel.values[at] : other, above.scale)
     elseif code == DIVIDE && is_uniform(right)
         is_left || chain!(out, MULTIPLY, false, above.column, above.column, left, right)
         is_left ? scaled(above, 1 / right.shift) : Values(out, -above.scale / right.shift^2, 0.0)
@@ -190,22 +209,4 @@ function has_idle_band(kernel::Kernel)
         column, a, b = singles(kernel.values[at - 1])
         !(0.05 < count(x -> a * x + b < 0, column) / length(column) < 0.95)
     end
-end
-
-"`out[j, k]` is the inner product of column `j` of `A` with column `k` of `B`."
-function inner_products!(
-    out::Matrix{Float32},
-    A::Matrix{Float32},
-    js::Int,
-    B::Matrix{Float32},
-    ks::Int,
-)
-    @turbo for j in 1:js, k in 1:ks
-        total = 0.0f0
-        for i in axes(A, 1)
-            total += A[i, j] * B[i, k]
-        end
-        out[j, k] = total
-    end
-    return out
 end

@@ -6,8 +6,12 @@ struct Rows
     labels::Vector{Bool}
     weights::Vector{Float64}
     covariates::Matrix{Float64} # rows × further columns of the logit, which stay outside Θ
+    sorted::Vector{Vector{Float64}} # each input's values
 end
-Rows(X, labels, weights) = Rows(X, labels, weights, zeros(length(labels), 0))
+
+function Rows(X, labels, weights, covariates = zeros(length(labels), 0))
+    return Rows(X, labels, weights, covariates, [sort(x) for x in eachcol(X)])
+end
 
 """
 The least probability of the positive class, and of the negative one. A floor bounds what one row
@@ -53,10 +57,14 @@ function cross_entropy!(
     width, unbounded = Float32(span(floors)), Float32(span(floors) == 1)
     middle = Float32(floors.positive + floors.negative) / 2
     tilt = Float32(floors.positive - floors.negative) / 2
+    # A loop of its own is faster: the processor can then overlap the rows' long chains of steps.
+    @turbo for i in eachindex(x)
+        residual[i] = exp(max(-abs(a * x[i] + b + base[i]), -25.0f0))
+    end
     @turbo for i in eachindex(x)
         z = a * x[i] + b
         margin = sides[i] * (z + base[i])
-        e = exp(max(-abs(margin), -25.0f0))
+        e = residual[i]
         # The probabilities of the row's own class and of the other, times 1 + e.
         own = (middle + sides[i] * tilt) * (1 + e) + width * ifelse(margin > 0, 1.0f0, e)
         other = (middle - sides[i] * tilt) * (1 + e) + width * ifelse(margin > 0, e, 1.0f0)

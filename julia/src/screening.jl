@@ -24,8 +24,9 @@ end
 function Screen(archive::Archive)
     (; grammar, fitter) = archive
     X = archive.rows.X[:, 1:grammar.offered]
-    spreads = [Spread(X[:, input]) for input in axes(X, 2)]
-    multiplied, added = factors(grammar, X, spreads), addends(grammar, X, spreads)
+    spreads = [tamed(x, sorted) for (x, sorted) in zip(eachcol(X), archive.rows.sorted)]
+    multiplied = Terms(archive, factors(grammar, X, spreads))
+    added = Terms(archive, addends(grammar, X, spreads))
     most = max(length(multiplied.terms), length(added.terms))
     return Screen(
         spreads,
@@ -33,9 +34,9 @@ function Screen(archive::Archive)
         added,
         binned(spreads),
         similar(fitter.base),
-        similar(fitter.weighted),
-        zeros(Float32, size(X, 1), 1),
-        zeros(Float32, size(fitter.weighted, 2), most),
+        aligned(size(X, 1), length(fitter.jacobian)),
+        aligned(size(X, 1), 1),
+        zeros(Float32, length(fitter.jacobian), most),
         zeros(Float32, 1, most),
     )
 end
@@ -99,14 +100,21 @@ end
 function score!(growths, screen::Screen, archive::Archive, parent::Equation, at::Int, terms::Terms)
     (; grammar, fitter) = archive
     (; slope, directions, mass, products, variances) = screen
-    (; weighted, factor, whitened) = fitter
+    (; jacobian, factor, whitened) = fitter
     moved, count, curvature = parameters(fitter), length(terms.terms), fitter.current.curvature
     count == 0 && return
     spend!(fitter, 2 * moved + (moved + 4) * count * 2 ÷ 3)
-    @turbo for j in 1:(moved + 1), i in eachindex(slope)
-        directions[i, j] = weighted[i, j] * slope[i]
+    for j in 1:moved
+        column, a, _ = singles(jacobian[j])
+        @turbo for i in eachindex(slope)
+            directions[i, j] = a * column[i] * curvature[i] * slope[i]
+        end
     end
-    mass .= curvature .* slope .* slope
+    residual, last = fitter.current.residual, moved + 1
+    @turbo for i in eachindex(slope)
+        directions[i, last] = residual[i] * slope[i]
+        mass[i, 1] = curvature[i] * slope[i] * slope[i]
+    end
     inner_products!(products, directions, moved + 1, terms.columns, count)
     inner_products!(variances, mass, 1, terms.squares, count)
     wanted, projected = lacking(grammar, parent.form.program), fitter.start
@@ -124,13 +132,30 @@ function score!(growths, screen::Screen, archive::Archive, parent::Equation, at:
         end
         variance > 3.0e-4 * variances[1, k] || continue
         gain = min(gradient^2 / (2 * variance), parent.logit.loss)
-        supplies = any(
+        supplies = wanted != 0 && any(
             node -> is_input(node) && grammar.supplies[node.code] & wanted != 0,
             term.joining,
         )
-        nats = description(grammar, term.joining, eachindex(term.joining), archive.observations)
-        promise = gain - nats * parsimony(archive) / 2 + supplies
+        promise = gain - terms.nats[k] * parsimony(archive) / 2 + supplies
         isfinite(promise) &&
             push!(growths, Growth(at, term, gradient / variance / parent.logit.scale, promise))
     end
+end
+
+"`out[j, k]` is the inner product of column `j` of `A` with column `k` of `B`."
+function inner_products!(
+    out::Matrix{Float32},
+    A::Matrix{Float32},
+    js::Int,
+    B::Matrix{Float32},
+    ks::Int,
+)
+    @turbo for j in 1:js, k in 1:ks
+        total = 0.0f0
+        for i in axes(A, 1)
+            total += A[i, j] * B[i, k]
+        end
+        out[j, k] = total
+    end
+    return out
 end

@@ -13,19 +13,26 @@ end
 "Terms, and for each the derivative of the subtree (or of its logarithm) by the strength."
 struct Terms
     terms::Vector{Term}
+    nats::Vector{Float64} # of each one's description
     columns::Matrix{Float32}
     squares::Matrix{Float32}
 end
 
-function Terms(grammar::Grammar, rows::Int, offers::Vector{Tuple{Term, Vector{Float64}}})
+"Zeros for `count` columns, each with room after its `rows` so that the next is aligned for SIMD."
+aligned(rows::Int, count::Int) = zeros(Float32, 16 * cld(rows, 16), count)
+
+function Terms(archive::Archive, offers::Vector{Tuple{Term, Vector{Float64}}})
+    grammar = archive.grammar
     filter!(offers) do (term, _)
         all(node -> node.code >= 0 || allows(grammar, node.code), term.joining)
     end
-    columns = Matrix{Float32}(undef, rows, length(offers))
+    columns = aligned(length(archive.rows.labels), length(offers))
     for (j, (_, values)) in enumerate(offers)
-        columns[:, j] .= values
+        columns[eachindex(values), j] .= values
     end
-    return Terms(map(first, offers), columns, columns.^2)
+    terms = map(first, offers)
+    nats = [description(grammar, each.joining, archive.constant_nats) for each in terms]
+    return Terms(terms, nats, columns, columns.^2)
 end
 
 "One input's values, without the wild ones, and where they lie."
@@ -34,9 +41,9 @@ struct Spread
     sorted::Vector{Float64}
 end
 
-function Spread(x::Vector{Float64})
-    values = clamp.(x, fences(x)...)
-    return Spread(values, sort(values))
+function tamed(x::AbstractVector{Float64}, sorted::Vector{Float64})
+    low, high = fences(sorted)
+    return Spread(clamp.(x, low, high), clamp.(sorted, low, high))
 end
 
 quantile(sorted::AbstractVector{Float64}, share) = sorted[clamp(ceil(Int, share * end), 1, end)]
@@ -52,12 +59,20 @@ function linear_part(input::Int, spread::Spread; centred = is_offset(spread))
     return [op(input), constant(middle), op(SUBTRACT)], spread.values .- middle
 end
 
+"In place."
+function logs(x::Vector{Float64})
+    @turbo for i in eachindex(x)
+        x[i] = log(x[i])
+    end
+    return x
+end
+
 "Factors: u^c, exp(c u), and the broken power law (u + k)^c."
 function factors(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
     offers, zero = Tuple{Term, Vector{Float64}}[], constant(0.0)
     power(base) = Term([base; zero; op(POWER); op(MULTIPLY)], length(base) + 1, base)
     for (input, spread) in enumerate(spreads)
-        is_positive(spread) && push!(offers, (power([op(input)]), log.(X[:, input])))
+        is_positive(spread) && push!(offers, (power([op(input)]), logs(X[:, input])))
         linear, values = linear_part(input, spread)
         growth = [zero; linear; op(MULTIPLY); op(EXP); op(MULTIPLY)]
         if !grammar.plain && !allows(grammar, EXP)
@@ -72,10 +87,10 @@ function factors(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
         end
         for share in (0.2, 0.8)
             knee = quantile(filter(>(0), spread.sorted), share)
-            push!(offers, (power([op(input), constant(knee), op(ADD)]), log.(X[:, input] .+ knee)))
+            push!(offers, (power([op(input), constant(knee), op(ADD)]), logs(X[:, input] .+ knee)))
         end
     end
-    return Terms(grammar, size(X, 1), offers)
+    return offers
 end
 
 "Terms of a sum: c, c u, c / u, c log(u) and c (u − m)²."
@@ -90,8 +105,8 @@ function addends(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
         push!(offers, (times([linear; exact(2.0); op(POWER)]), values.^2))
         is_positive(spread) && !is_offset(spread) || continue
         inverse = Term([zero, op(input), op(DIVIDE), op(ADD)], 1, Program())
-        push!(offers, (inverse, Spread(1 ./ X[:, input]).values))
-        push!(offers, (times([op(input), op(LOG)]), log.(X[:, input]) .+ grammar.references[input]))
+        push!(offers, (inverse, tamed(1 ./ X[:, input], reverse!(1 ./ spread.sorted)).values))
+        push!(offers, (times([op(input), op(LOG)]), logs(X[:, input]) .+ grammar.references[input]))
     end
-    return Terms(grammar, size(X, 1), offers)
+    return offers
 end
