@@ -20,9 +20,9 @@ from frbjl.stats.target import Target
 from frbjl.types import Floats
 
 _FIRST_ROWS = 1500
-_WORK = 600_000_000  # for a stage of a large table; see `Fitter.work` in julia/src/fitting.jl
-_LEAST_WORK = 150_000_000
-_PAPER_FIRST_ROWS, _PAPER_WORK = 1000, 28_000_000  # the work is for each operation allowed
+_WORK = 480_000_000  # for a stage of a large table; see `Fitter.work` in julia/src/fitting.jl
+_LEAST_WORK = 130_000_000
+_PAPER_WORK = 14_000_000  # for each operation allowed
 
 
 @dataclass(frozen=True)
@@ -111,16 +111,15 @@ def _stages(task: Task, random: np.random.Generator) -> list[list[object]]:
     """Most candidates fail on a few rows, so a large table is first met in a sample of it."""
     matrix, target = task.matrix, task.target
     samples = [(np.arange(len(target)), target.weights)]
-    first_rows = _PAPER_FIRST_ROWS if task.grammar.unrestricted else _FIRST_ROWS
-    if len(target) > 1.6 * first_rows:
+    if len(target) > 1.6 * _FIRST_ROWS:
         extremes = np.concatenate([matrix.argmin(axis=0), matrix.argmax(axis=0)])
-        samples.insert(0, thin(target.weights, first_rows, random, extremes))
+        samples.insert(0, thin(target.weights, _FIRST_ROWS, random, extremes))
     # Few observations can bear only short equations, of which there are few to try.
     work = int(np.clip(_WORK * task.observations / 2000, _LEAST_WORK, _WORK))
-    works = [work, work]
+    works = [work, work * 3 // 4]
     if task.grammar.unrestricted:  # the first fit is a short one, for an early answer
-        work = _PAPER_WORK * task.grammar.max_cost // (1 if task.seed[-1] else 3)
-        works = [work, work // 3]
+        work = _PAPER_WORK * task.grammar.max_cost // (1 if task.seed[-1] else 2)
+        works = [work, work // 2]
     return [
         [
             matrix[rows],

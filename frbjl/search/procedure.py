@@ -22,7 +22,7 @@ from frbjl.search.rows import ENGINE_ROWS, POLISHED_ROWS, Rows, training_rows
 from frbjl.search.settings import Settings
 
 # With more, an equation would grow for gains in loss of under 0.001, which no reader wants.
-MOST_OBSERVATIONS = 3000
+MOST_OBSERVATIONS = 3000.0
 _FITS_AT_A_TIME, _MOST_FITS = 2, 6
 _WORTH_MORE_FITS = 3.0  # nats
 _NO_FRACTIONS = 1e9  # observations

@@ -34,6 +34,7 @@ include("perturbation.jl")
 include("bridge.jl")
 
 @compile_workload begin
+    warm_up_evolution()
     warm_up_search()
     warm_up_perturbation()
     warm_up_bridge()

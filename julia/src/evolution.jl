@@ -89,6 +89,8 @@ end
 
 const EVOLVED_COST = 7 # longer equations are grown from these
 
+const TOURNAMENT = 5
+
 "Evolve a fresh population, serially, until `work(archive)` reaches `limit`."
 function evolve!(archive::Archive, limit::Int, logged::Bool)
     grammar = archive.grammar
@@ -100,7 +102,7 @@ function evolve!(archive::Archive, limit::Int, logged::Bool)
         loss_function = NativeLoss(archive, codes, logged, Program()),
         maxsize = max(4, 2 * most + 1),
         population_size = 30,
-        tournament_selection_n = 5,
+        tournament_selection_n = TOURNAMENT,
         crossover_probability = 0.1,
         mutation_weights = MutationWeights(;
             mutate_constant = 0,
@@ -145,5 +147,12 @@ function evolve!(archive::Archive, limit::Int, dataset::Dataset, options::Option
             )
         end
         normalize_frequencies!(sizes)
+    end
+end
+
+"Each place that can win a tournament has its own code, which a short evolution may not call."
+function warm_up_evolution()
+    for place in 1:TOURNAMENT
+        SymbolicRegression.UtilsModule.bottomk_fast(zeros(TOURNAMENT), place)
     end
 end

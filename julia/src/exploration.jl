@@ -1,6 +1,9 @@
 # Local search: sweep the costs from low to high, and try the edits of the best equations of each.
+# Screened edits gain most for their work. Blind ones are left until a sweep finds nothing better.
 
 const SCREENED = 10 # growths fitted for each parent
+const REGROWN = 2   # of its prunings
+const BLIND_EFFORT = (quick = 500, thorough = 20_000)
 
 "How far a search looks."
 struct Pace
@@ -63,13 +66,13 @@ function grow!(explorer::Explorer, parent::Equation, growths::Vector{Growth})
 end
 
 "The share of blind edits to try: all for a short equation, and few for a long one."
-function blind_share(grammar::Grammar, program::Program)
-    effort = grammar.plain ? 3000 : 30_000
+function blind_share(grammar::Grammar, program::Program, thorough::Bool)
+    effort = thorough ? BLIND_EFFORT.thorough : BLIND_EFFORT.quick
     return effort / (length(hole(grammar, program))^3 * (grammar.offered + 2))
 end
 
 "Try `parent`'s neighbours. With `prune`, also those that are no longer than it."
-function expand!(explorer::Explorer, parent::Equation; prune = true)
+function expand!(explorer::Explorer, parent::Equation, thorough::Bool; prune = true)
     (; archive, screen, codes, scratch) = explorer
     grammar, (; program, logged) = archive.grammar, parent.form
     anchor!(archive, parent) || return
@@ -77,7 +80,7 @@ function expand!(explorer::Explorer, parent::Equation; prune = true)
     each_rule(form -> attempt!(explorer, form), screen, archive, parent)
     grow!(explorer, parent, growths)
 
-    share = blind_share(grammar, program)
+    share = blind_share(grammar, program, thorough)
     chosen() = share >= 1 || rand() < share
     visit(edited) = attempt!(explorer, Form(edited, logged)) !== nothing
     each_raising(visit, scratch, grammar, program)
@@ -90,17 +93,18 @@ function expand!(explorer::Explorer, parent::Equation; prune = true)
         child = attempt!(explorer, Form(edited, logged))
         child !== nothing && isfinite(child.merit) && push!(pruned, child)
     end
-    for child in first(sort!(pruned; by = each -> each.merit), grammar.plain ? 2 : 4)
+    for child in first(sort!(pruned; by = each -> each.merit), REGROWN)
         # A pruning that is the better equation gets its turn at once. Regrowing another moves a
         # node, which no single edit does.
         (child.merit < parent.merit || !grammar.plain) &&
-            first_visit!(archive, child) &&
-            expand!(explorer, child; prune = child.merit < parent.merit)
+            first_visit!(archive, child, thorough) &&
+            expand!(explorer, child, thorough; prune = child.merit < parent.merit)
     end
 end
 
-function first_visit!(archive::Archive, equation::Equation)
-    key = structure_key(archive.grammar, equation.form, archive.summaries)
+function first_visit!(archive::Archive, equation::Equation, thorough::Bool = false)
+    # A structure's own key is odd.
+    key = structure_key(archive.grammar, equation.form, archive.summaries) + thorough
     return key ∉ archive.explored && (push!(archive.explored, key); true)
 end
 
@@ -117,9 +121,18 @@ function sweep!(explorer::Explorer, reach::Float64)
             work(archive) < explorer.limit || return
             bar = leader.merit + slack * randexp()
             place = findfirst(elite -> elite.merit <= bar && first_visit!(archive, elite), elites)
-            place === nothing || expand!(explorer, elites[place])
+            place === nothing || expand!(explorer, elites[place], false)
         end
     end
+end
+
+"Expand thoroughly the best equation that has not been yet."
+function dig!(explorer::Explorer)
+    archive = explorer.archive
+    best = sort!(leaders(archive, ELITES ÷ 2); by = each -> each.merit)
+    place = findfirst(each -> first_visit!(archive, each, true), best)
+    place === nothing || expand!(explorer, best[place], true)
+    return nothing
 end
 
 "Sweep until `work(archive)` reaches `limit`, or nothing better turns up."
@@ -129,5 +142,6 @@ function explore!(archive::Archive, limit::Int, pace::Pace)
         before = archive.best.merit
         sweep!(explorer, pace.reach)
         idle = archive.best.merit < before - 0.5 * parsimony(archive) - 1.0e-5 ? 0 : idle + 1
+        idle > 0 && dig!(explorer)
     end
 end

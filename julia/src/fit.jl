@@ -1,6 +1,7 @@
 # One fit, the unit of work: seeded, serial, and with a budget counted in work, not time.
 
 const EVOLVED_SHARE = 0.1
+const SURVIVORS = 48 # of each family, that go on to a stage with more rows
 
 "Rows to learn from, how many independent observations the table is worth, and the work allowed."
 struct Stage
@@ -45,7 +46,7 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
     least = grammar.plain ? LEAST_FLOOR : 0.0
     floors, opening, later = Floors(least, least), stages[1], stages[2:end]
     # With no charge for length, the unrestricted search can always gain, and so uses all its work.
-    widely = grammar.plain ? Pace(4, 1.0) : Pace(1000, 3.0)
+    widely = Pace(grammar.plain ? 4 : 1000, 1.0)
     archive = Archive(grammar, opening.rows, opening.observations, floors)
     sow!(archive, starts)
     evolve!(archive, work(archive) + round(Int, EVOLVED_SHARE * opening.work), rand(grammar.links))
@@ -57,7 +58,7 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
     end
     for stage in later
         again = stage === opening
-        survivors = leaders(archive, again ? ELITES : 2)
+        survivors = leaders(archive, again ? ELITES : cld(SURVIVORS, grammar.max_cost + 1))
         archive = Archive(grammar, stage.rows, stage.observations, floors)
         for survivor in survivors
             anchor!(archive, survivor) && consider!(archive, copy(survivor.form); own = true)

@@ -205,7 +205,7 @@ const OPTIMISM = 2.0
 Fit `form`'s constants in place, and leave the effects in `fitter.effects`. Gives up as soon as the
 loss is unlikely to fall below `bar`. The loss is Inf for a form that is undefined or constant.
 """
-function fit_constants!(fitter::Fitter, form::Form, bar::Float64; steps = 10, tolerance = 5.0e-5)
+function fit_constants!(fitter::Fitter, form::Form, bar::Float64; steps = 10, tolerance = 1.0e-4)
     (; kernel, start) = fitter
     tape, effects = kernel.tape, length(fitter.effects)
     set_effects!(fitter, fitter.anchor_effects)
