@@ -1,5 +1,7 @@
 """The `frbjl` command."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -12,6 +14,7 @@ from frbjl.interrupts import interruptible
 from frbjl_cli.repeats import Command
 
 INTERRUPTED = 130
+_OBJECTS_PER_COLLECTION = 50_000
 PANELS = {
     "Find an equation": ["search", "fit", "discover", "init"],
     "Use an equation": [
@@ -51,6 +54,9 @@ for panel, names in PANELS.items():
 
 def main() -> None:
     """Run the command. A failure that frbjl can explain is one line, with status 2 or 1."""
+    # Imports make many objects and no garbage. Searching them for it would take half a second.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signals: list[int] = []
