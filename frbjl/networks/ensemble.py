@@ -10,6 +10,7 @@ import numpy as np
 from frbjl.data.sample import Sample
 from frbjl.networks.network import Parameters, predict, train
 from frbjl.networks.scaling import Scaling, Singles, fit_scaling
+from frbjl.runtime.limits import usable_cores
 from frbjl.stats.balance import smote
 from frbjl.stats.splits import folds_by_source, usable_folds
 from frbjl.types import Flags, Floats, Integers, Progress, silent
@@ -18,7 +19,7 @@ FOLDS = 5
 _MOST_FITTED = 4000  # rows of each class that one network learns from; each draws its own
 _BASELINE_NETWORKS = 3  # for each fold
 _LARGE = 80_000  # beyond so many rows, scoring them costs more than training: one network a fold
-_THREADS = 4
+_MOST_THREADS = 4
 _JITTER = 3.0  # over the root of the smaller class's sources: the fewer, the smoother the fit
 
 T = TypeVar("T")
@@ -103,7 +104,7 @@ def in_threads(
     One network at a time keeps its weights in cache, which `jax.vmap` over all of them does not.
     """
     progress(task, 0, count)
-    with ThreadPoolExecutor(_THREADS) as pool:
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
         for done, result in enumerate(pool.map(work, range(count)), 1):
             progress(task, done, count)
             yield result

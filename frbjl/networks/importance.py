@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 EXPLAINED = 120  # rows, for each network
 BACKGROUND = 16  # draws for each of them, half from each class
 _FEWEST_DRAWS, _STEPS = 4, 200  # a wide table gets fewer draws, for about this many steps a row
+_MOST_CELLS = 6000  # and one of over 50 columns gets fewer rows
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ def explain(
     network: Network, values: Floats, labels: Flags, rows: Integers, rng: np.random.Generator
 ) -> Explained:
     """Explain a draw from `rows`, against the network's training rows with the classes balanced."""
-    rows = np.resize(rng.permutation(rows), EXPLAINED)
+    rows = np.resize(rng.permutation(rows), min(EXPLAINED, _MOST_CELLS // values.shape[1]))
     training = network.scaling(values[network.seen]), labels[network.seen]
     draws = min(max(_STEPS // values.shape[1] // 2 * 2, _FEWEST_DRAWS), BACKGROUND)
-    background = balanced_draw(training, (EXPLAINED, draws), rng)
+    background = balanced_draw(training, (len(rows), draws), rng)
     scaled = network.scaling(values[rows])
     found = shapley_values(forward, network.parameters, scaled, background, rng)
     return Explained(rows, *found)

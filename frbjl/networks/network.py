@@ -9,7 +9,7 @@ import numpy as np
 import optax
 
 from frbjl.networks.scaling import Singles
-from frbjl.types import Flags
+from frbjl.types import Flags, Integers
 
 HIDDEN = (128, 128, 96, 32)  # about 33,000 weights, as in the paper
 _BATCH = 64
@@ -20,6 +20,8 @@ _PATIENCE = 12  # rounds without a better loss
 _RATE = 3e-3
 _SPARSITY = 0.05
 _BLOCK = 512  # rows scored at a time: one shape, so one compilation
+_ROOM = 8192  # for the rows to learn from, likewise
+_NOISE_ROWS = 2048  # batches draw on these: fresh noise for each would cost more than the training
 
 Parameters = dict[str, dict[str, Singles]]
 Rows = tuple[Singles, Flags]  # scaled values (rows, columns), and labels
@@ -53,18 +55,24 @@ def train(fitted: Rows, checked: Rows, jitter: float, rng: np.random.Generator) 
 
     Every batch holds as many rows of each class, blurred by noise of `jitter` deviations.
     """
-    batches = balanced_draw(fitted, (_ROUNDS, _STEPS, _BATCH), rng)
-    batches += jitter * rng.standard_normal(batches.shape, np.float32)
-    start = _initial(batches.shape[-1], rng)
-    return jax.device_get(_descend(start, batches, balanced_draw(checked, (_CHECKED,), rng)))
+    (values, labels), shape = fitted, (_ROUNDS, _STEPS, _BATCH)
+    noise = jitter * rng.standard_normal((_NOISE_ROWS, values.shape[1]), np.float32)
+    draws = np.stack([_balanced_rows(labels, shape, rng), rng.integers(_NOISE_ROWS, size=shape)], 2)
+    padded = np.pad(values, ((0, -len(values) % _ROOM), (0, 0)))
+    start, checks = _initial(values.shape[1], rng), balanced_draw(checked, (_CHECKED,), rng)
+    return jax.device_get(_descend(start, padded, noise, draws, checks))
 
 
 def balanced_draw(rows: Rows, shape: tuple[int, ...], rng: np.random.Generator) -> Singles:
     """Random rows (*shape, columns). Along the last of `shape`, the two classes alternate."""
     values, labels = rows
+    return values[_balanced_rows(labels, shape, rng)]
+
+
+def _balanced_rows(labels: Flags, shape: tuple[int, ...], rng: np.random.Generator) -> Integers:
     half = (*shape[:-1], shape[-1] // 2)
     drawn = [rng.choice(np.flatnonzero(side), half) for side in (~labels, labels)]
-    return values[np.stack(drawn, axis=-1).reshape(shape)]
+    return np.stack(drawn, axis=-1).reshape(shape)
 
 
 def _initial(columns: int, rng: np.random.Generator) -> Parameters:
@@ -90,11 +98,14 @@ def _penalised(parameters: Parameters, batch: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def _descend(start: Parameters, batches: jax.Array, checked: jax.Array) -> Parameters:
+def _descend(
+    start: Parameters, values: jax.Array, noise: jax.Array, draws: jax.Array, checked: jax.Array
+) -> Parameters:
+    """`draws` holds the rows of `values` and of `noise` for each step of each round."""
     optimiser = optax.adam(optax.cosine_decay_schedule(_RATE, _ROUNDS * _STEPS))
 
-    def step(state: tuple, batch: jax.Array) -> tuple[tuple, None]:
-        parameters, moments = state
+    def step(state: tuple, drawn: jax.Array) -> tuple[tuple, None]:
+        (parameters, moments), batch = state, values[drawn[0]] + noise[drawn[1]]
         change, moments = optimiser.update(jax.grad(_penalised)(parameters, batch), moments)
         return (optax.apply_updates(parameters, change), moments), None
 
@@ -104,7 +115,7 @@ def _descend(start: Parameters, batches: jax.Array, checked: jax.Array) -> Param
 
     def one_round(carry: tuple) -> tuple:
         done, state, best = carry
-        state, _ = jax.lax.scan(step, state, batches[done])
+        state, _ = jax.lax.scan(step, state, draws[done])
         latest = (_loss(state[0], checked), done, state[0])
         return done + 1, state, jax.lax.cond(latest[0] < best[0], lambda: latest, lambda: best)
 
