@@ -37,17 +37,17 @@ class Engine:
             self.seconds = entry.at
 
     def search(
-        self, name: str, task: Callable[[int], Task], fits: int, enough: Callable[[Front], bool]
+        self, name: str, task: Callable[[int], Task], fits: int, spent: Callable[[Front], float]
     ) -> Front:
-        """Merge `task(0)`, `task(1)` and so on, up to `fits` of them or until there are `enough`.
+        """Merge `task(0)`, `task(1)` and so on, up to `fits` of them or as many as there is time for.
 
-        `enough` is asked several times a second, once the front has a fit. A search that is asked
-        for again goes on from the fits that it has.
+        `spent` gives the share of the time that the front's fits have used. It is asked several
+        times a second, once there is a fit. A search that is asked for again goes on from its fits.
         """
         front = self.fronts.setdefault(name, Front())
         running: dict[Future[Fit], int] = {}
         deaths: Counter[int] = Counter()
-        numbers = (n for n in range(fits) if n >= front.fits and (name, n) not in self._finished)
+        upcoming = front.fits
 
         def submit(number: int) -> None:
             running[self._workers.executor.submit(run_fit, task(number))] = number
@@ -55,12 +55,17 @@ class Engine:
         while not self._closed:
             while front.fits < fits and (name, front.fits) in self._finished:
                 front.add(self._finished.pop((name, front.fits)))
-            if (front.fits and enough(front)) or front.fits >= fits:
+            share = spent(front) if front.fits else 0.0
+            # A fit that would end too late is not begun: the worker could not be called off it.
+            affordable = min(fits, int(front.fits / share)) if share else fits
+            while len(running) < self._workers.capacity() and upcoming < affordable:
+                if upcoming >= front.fits and (name, upcoming) not in self._finished:
+                    submit(upcoming)
+                upcoming += 1
+            if share >= 1 or front.fits >= fits or not running:
                 for future in running:
                     future.cancel()
                 return front
-            while len(running) < self._workers.capacity() and (n := next(numbers, -1)) >= 0:
-                submit(n)
             for future in wait(running, timeout=0.1, return_when=FIRST_COMPLETED).done:
                 number = running.pop(future)
                 try:

@@ -27,7 +27,7 @@ _FITS_AT_A_TIME, _MOST_FITS = 2, 6
 _WORTH_MORE_FITS = 3.0  # nats
 _NO_FRACTIONS = 1e9  # observations
 
-Enough = Callable[[Front, Rows], bool]
+Spent = Callable[[Front, Rows], float]
 
 
 @dataclass(frozen=True)
@@ -57,22 +57,22 @@ class Found:
 
 
 def find(
-    sample: Sample, settings: Settings, engine: Engine, enough: Enough = lambda front, rows: False
+    sample: Sample, settings: Settings, engine: Engine, spent: Spent = lambda front, rows: 0.0
 ) -> Found:
     """Run the seeded fits on `sample`, choose from their front, and make the choice fit to print.
 
-    `enough` sees the front as it grows, and may end the fits early.
+    `spent` sees the front as it grows, and says what share of the time has gone.
 
     A gap in a feature is first filled with a value drawn from that feature, which tells nothing of
     the row. If the equation then uses the feature, the search is repeated on the rows that have it.
     """
-    found = _search(sample, settings, engine, enough)
+    found = _search(sample, settings, engine, spent)
     needed = [each.name for each in found.model.used_features]
     gappy = {name for name in needed if np.isnan(sample.features[name]).any()}
     if not gappy:
         return found
     complete = sample.complete(needed)
-    again = _search(complete, settings, engine, enough)
+    again = _search(complete, settings, engine, spent)
     used = {each.name for each in again.model.used_features}
     if gappy <= used:
         return again
@@ -82,7 +82,7 @@ def find(
     return replace(found, model=model, rows=replace(rows, vocabulary=found.rows.vocabulary))
 
 
-def _search(sample: Sample, settings: Settings, engine: Engine, enough: Enough) -> Found:
+def _search(sample: Sample, settings: Settings, engine: Engine, spent: Spent) -> Found:
     rows = training_rows(sample, settings).thinned(POLISHED_ROWS, settings.seed)
     seen, name = rows.thinned(ENGINE_ROWS, settings.seed), data_hash(sample)
     size = min(rows.observations, MOST_OBSERVATIONS)
@@ -92,7 +92,7 @@ def _search(sample: Sample, settings: Settings, engine: Engine, enough: Enough) 
         return Task(rows.vocabulary, seen.matrix, seen.target, size, settings.grammar, seed)
 
     def merged(fits: int) -> Front:
-        return engine.search(name, task, fits, lambda front: enough(front, rows))
+        return engine.search(name, task, fits, lambda front: spent(front, rows))
 
     if settings.fits or settings.time:
         return choose(merged(settings.fit_limit), rows, settings)

@@ -31,7 +31,7 @@ from frbjl.search.folder import is_finished, write_run
 from frbjl.search.front import Front
 from frbjl.search.members import as_models
 from frbjl.search.outcome import Outcome, report
-from frbjl.search.procedure import Found, choose, find
+from frbjl.search.procedure import Found, Spent, choose, find
 from frbjl.search.rows import ENGINE_ROWS, Rows, training_rows
 from frbjl.search.session import claimed
 from frbjl.search.settings import FOLD_FITS, Settings
@@ -144,13 +144,11 @@ def search(
             raise Interrupted(so_far) from None
 
 
-def _pacer(
-    settings: Settings, engine: Engine, watch: Callable[[Status], None]
-) -> Callable[[Front, Rows], bool]:
-    """Shows the main search, and ends it when what is left of `--time` is needed by the folds."""
+def _pacer(settings: Settings, engine: Engine, watch: Callable[[Status], None]) -> Spent:
+    """Shows the main search, and gives the share of `--time` that it takes, with its folds."""
     shown = 0.0
 
-    def enough(front: Front, rows: Rows) -> bool:
+    def pace(front: Front, rows: Rows) -> float:
         nonlocal shown
         with_folds = front.fits + settings.folds * min(front.fits, FOLD_FITS)
         spent = engine.seconds * with_folds / front.fits / (settings.time or math.inf)
@@ -161,9 +159,9 @@ def _pacer(
             best = list(zip(as_models(members, rows), (each.loss for each in members), strict=True))
             watch(Status(front.fits, total, fraction, engine.seconds, front.candidates, best))
             shown = time.monotonic()
-        return spent >= 1
+        return spent
 
-    return enough
+    return pace
 
 
 def _validated(
