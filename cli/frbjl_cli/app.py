@@ -14,7 +14,6 @@ from frbjl.interrupts import interruptible
 from frbjl_cli.repeats import Command
 
 INTERRUPTED = 130
-_OBJECTS_PER_COLLECTION = 50_000
 PANELS = {
     "Find an equation": ["search", "fit", "discover", "init"],
     "Use an equation": [
@@ -52,11 +51,20 @@ for panel, names in PANELS.items():
         app.command(name, cls=Command, rich_help_panel=panel)(getattr(module, name))
 
 
+def _tune_python() -> None:
+    """What a library must leave to its caller, a command can set for itself."""
+    # Imports make many objects and no garbage. Searching them for it would take half a second.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    # The threads that feed Julia and JAX need only moments of Python, but need them promptly.
+    sys.setswitchinterval(0.001)
+    # Our matrices are small, and BLAS's idle threads would spin on Julia's cores.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
 def main() -> None:
     """Run the command. A failure that frbjl can explain is one line, with status 2 or 1."""
-    # Imports make many objects and no garbage. Searching them for it would take half a second.
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    atexit.register(gc.freeze)
+    _tune_python()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     signals: list[int] = []

@@ -12,6 +12,7 @@ from frbjl.types import Floats
 
 TAIL, MIDDLE = 200, 600  # points that stand for a large set: see `_summary`
 NARROWEST = 0.02  # in interquartile ranges; without a floor, tied values have infinite likelihood
+_STEP = 1.5e-8  # for finite differences
 
 
 @dataclass(frozen=True)
@@ -126,14 +127,19 @@ def fit_skewed(values: Floats, name: str) -> Density:
 def _fit_towards(values: Floats, name: str, family: _Family, direction: int) -> Density:
     points, weights, centre, unit = _summary(direction * values)
 
-    def cost(free: Floats) -> float:
-        parameters = family.unpack(points[0], *free.clip(-20, 20))
+    def cost(free: Floats) -> tuple[float, Floats]:
+        """With its gradient. SciPy's densities are slow to call, so one call takes every step."""
+        stepped = free.clip(-20, 20)[:, None] + _STEP * np.eye(len(free), len(free) + 1, 1)
+        parameters = family.unpack(points[0], *stepped)
+        totals = -weights @ family.family.logpdf(points[:, None], **parameters) / weights.sum()
+        if not np.isfinite(totals).all():
+            return 1e3, np.zeros(len(free))
         # The logarithm tames the huge costs of a start that is far from an outlier.
-        total = -weights @ family.family.logpdf(points, **parameters) / weights.sum()
-        return np.log(total + 20) if np.isfinite(total) else 1e3
+        costs = np.log(totals + 20)
+        return costs[0], (costs[1:] - costs[0]) / _STEP
 
     with np.errstate(all="ignore"):
-        runs = [optimize.minimize(cost, start, method="BFGS", tol=1e-7) for start in family.starts]
+        runs = [optimize.minimize(cost, start, jac=True, tol=1e-7) for start in family.starts]
     found = family.unpack(points[0], *min(runs, key=lambda run: run.fun).x.clip(-20, 20))
     found |= {"loc": centre + unit * found["loc"], "scale": unit * found["scale"]}
     bic = _bic(family.family.logpdf(direction * values, **found), len(found))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -58,7 +58,7 @@ def cross_validate(
     fold = folds_by_source(sample.labels, sample.sources, folds, seed)
 
     def without(part: int) -> Made:
-        return procedure(replace(sample, written=None).take(fold != part))
+        return procedure(sample.bare().take(fold != part))
 
     models, logits = [], np.empty(len(sample))
     pool = ThreadPoolExecutor(threads)

@@ -60,7 +60,7 @@ class Sample:
         index = rows.nonzero()[0] if rows.dtype == bool else rows
         return replace(
             self,
-            table=self.table[index],
+            table=self.table[index] if len(self.table) else self.table,
             features={name: values[index] for name, values in self.features.items()},
             labels=self.labels[index],
             labelled=self.labelled[index],
@@ -77,6 +77,10 @@ class Sample:
             covariates=None if self.covariates is None else self.covariates[index],
             outcomes=None if self.outcomes is None else self.outcomes[index],
         )
+
+    def bare(self) -> "Sample":
+        """With the file's columns but none of its cells, which fits need not copy."""
+        return replace(self, table=self.table.clear(), written=None)
 
     def target(self, balance: Balance = "class") -> Target:
         """What a fit aims at: the labels, weighted by `balance` and by the user's own weights."""
