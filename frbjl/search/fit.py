@@ -22,7 +22,7 @@ from frbjl.types import Floats
 _FIRST_ROWS = 1500
 _WORK = 480_000_000  # for a stage of a large table; see `Fitter.work` in julia/src/fitting.jl
 _LEAST_WORK = 130_000_000
-_PAPER_WORK = 14_000_000  # for each operation allowed
+_PAPER_WORK = 28_000_000  # for each operation allowed
 
 
 @dataclass(frozen=True)
@@ -116,10 +116,10 @@ def _stages(task: Task, random: np.random.Generator) -> list[list[object]]:
         samples.insert(0, thin(target.weights, _FIRST_ROWS, random, extremes))
     # Few observations can bear only short equations, of which there are few to try.
     work = int(np.clip(_WORK * task.observations / 2000, _LEAST_WORK, _WORK))
-    works = [work, work * 3 // 4]
-    if task.grammar.unrestricted:  # the first fit is a short one, for an early answer
-        work = _PAPER_WORK * task.grammar.max_cost // (1 if task.seed[-1] else 2)
-        works = [work, work // 2]
+    works = [work, work * 3 // 8]
+    if task.grammar.unrestricted:  # the first two fits are short, for an early answer
+        work = _PAPER_WORK * task.grammar.max_cost // 2 ** max(2 - task.seed[-1], 0)
+        works = [work, work // 3]
     return [
         [
             matrix[rows],

@@ -1,15 +1,10 @@
-# Local search: sweep the costs from low to high, and try the edits of the best equations of each.
-# Screened edits gain most for their work. Blind ones are left until a sweep finds nothing better.
+# Local search: try the edits of the best equations, overall and of each cost. Screened edits gain
+# most for their work, so nearly all blind ones are left until a round finds nothing better.
 
+const LEADERS = 4   # expanded in each round
 const SCREENED = 10 # growths fitted for each parent
 const REGROWN = 2   # of its prunings
 const BLIND_EFFORT = (quick = 500, thorough = 20_000)
-
-"How far a search looks."
-struct Pace
-    patience::Int  # the sweeps in a row that may find nothing better
-    reach::Float64 # how far behind the best of its cost an equation may be, and still be expanded
-end
 
 struct Explorer
     archive::Archive
@@ -102,46 +97,51 @@ function expand!(explorer::Explorer, parent::Equation, thorough::Bool; prune = t
     end
 end
 
-function first_visit!(archive::Archive, equation::Equation, thorough::Bool = false)
+function first_visit!(archive::Archive, equation::Equation, thorough::Bool)
     # A structure's own key is odd.
     key = structure_key(archive.grammar, equation.form, archive.summaries) + thorough
     return key ∉ archive.explored && (push!(archive.explored, key); true)
 end
 
 "Expand the best new equation of each cost and family, if it is near the best of its cost."
-function sweep!(explorer::Explorer, reach::Float64)
+function sweep!(explorer::Explorer)
     archive, leader = explorer.archive, UNUSABLE
     for level in 0:archive.grammar.max_cost
         rivals = view(archive.elites, :, level + 1)
         for elites in rivals
             !isempty(elites) && elites[1].merit < leader.merit && (leader = elites[1])
         end
-        slack = reach * (0.3 * leader.logit.loss / (1 + level) + 4 * parsimony(archive))
+        slack = 0.3 * leader.logit.loss / (1 + level) + 4 * parsimony(archive)
         for elites in rivals
             work(archive) < explorer.limit || return
             bar = leader.merit + slack * randexp()
-            place = findfirst(elite -> elite.merit <= bar && first_visit!(archive, elite), elites)
+            place = findfirst(elite -> elite.merit <= bar && first_visit!(archive, elite, false), elites)
             place === nothing || expand!(explorer, elites[place], false)
         end
     end
 end
 
-"Expand thoroughly the best equation that has not been yet."
-function dig!(explorer::Explorer)
+"Expand the best equation that has not yet been expanded in this way."
+function expand_best!(explorer::Explorer, thorough::Bool)
     archive = explorer.archive
-    best = sort!(leaders(archive, ELITES ÷ 2); by = each -> each.merit)
-    place = findfirst(each -> first_visit!(archive, each, true), best)
-    place === nothing || expand!(explorer, best[place], true)
+    work(archive) < explorer.limit || return
+    best = sort!(leaders(archive, ELITES); by = each -> each.merit)
+    place = findfirst(each -> first_visit!(archive, each, thorough), best)
+    place === nothing || expand!(explorer, best[place], thorough)
     return nothing
 end
 
-"Sweep until `work(archive)` reaches `limit`, or nothing better turns up."
-function explore!(archive::Archive, limit::Int, pace::Pace)
+"""
+Explore until `work(archive)` reaches `limit`, or `patience` rounds in a row find nothing better.
+Without `sweeps`, only the best equations are expanded, whatever they cost.
+"""
+function explore!(archive::Archive, limit::Int; patience::Int, sweeps::Bool)
     explorer, idle = Explorer(archive, limit), 0
-    while idle < pace.patience && work(archive) < limit
+    while idle < patience && work(archive) < limit
         before = archive.best.merit
-        sweep!(explorer, pace.reach)
+        foreach(_ -> expand_best!(explorer, false), 1:LEADERS)
+        sweeps && sweep!(explorer)
         idle = archive.best.merit < before - 0.5 * parsimony(archive) - 1.0e-5 ? 0 : idle + 1
-        idle > 0 && dig!(explorer)
+        idle > 0 && expand_best!(explorer, true)
     end
 end

@@ -46,11 +46,11 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
     least = grammar.plain ? LEAST_FLOOR : 0.0
     floors, opening, later = Floors(least, least), stages[1], stages[2:end]
     # With no charge for length, the unrestricted search can always gain, and so uses all its work.
-    widely = Pace(grammar.plain ? 4 : 1000, 1.0)
+    patience = grammar.plain ? 4 : 100
     archive = Archive(grammar, opening.rows, opening.observations, floors)
     sow!(archive, starts)
     evolve!(archive, work(archive) + round(Int, EVOLVED_SHARE * opening.work), rand(grammar.links))
-    explore!(archive, work(archive) + opening.work, widely)
+    explore!(archive, work(archive) + opening.work; patience, sweeps = true)
     candidates = archive.candidates
     if grammar.plain
         floors = label_noise(archive)
@@ -63,7 +63,7 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
         for survivor in survivors
             anchor!(archive, survivor) && consider!(archive, copy(survivor.form); own = true)
         end
-        explore!(archive, work(archive) + stage.work, again ? widely : Pace(2, widely.reach / 3))
+        explore!(archive, work(archive) + stage.work; patience = again ? patience : 2, sweeps = again)
         candidates += archive.candidates
     end
     return archive, candidates
