@@ -185,7 +185,8 @@ def test_a_needed_column_with_gaps_is_fitted_on_the_rows_that_have_it(julia):
     values["b"][:300] = np.nan
     saved = found(values, labels)
     # The ratio and the difference draw the same line.
-    assert form(saved) in ("a / b", "b / a", "# a − b") and saved.record.in_sample.rows == 700
+    assert form(saved) in ("a / b", "b / a", "# a − b", "# b − a")
+    assert saved.record.in_sample.rows == 700
     assert of_kind(saved.record.notes, "set aside")
 
 

@@ -39,7 +39,7 @@ class Engine:
     def search(
         self, name: str, task: Callable[[int], Task], fits: int, spent: Callable[[Front], float]
     ) -> Front:
-        """Merge `task(0)`, `task(1)` and so on, up to `fits` of them or as many as there is time for.
+        """Merge `task(0)`, `task(1)` and so on, up to `fits` of them, while there is time.
 
         `spent` gives the share of the time that the front's fits have used. It is asked several
         times a second, once there is a fit. A search that is asked for again goes on from its fits.

@@ -20,10 +20,12 @@ end
 
 # The lower triangle, row by row, and then the gradient.
 @eval function diagonal_tile(near::Quadratic, a::Column, b::Column, c::Column)
-    $(sums_loop([
-        [:((h * $x[i]) * $y[i]) for x in (:a, :b, :c) for y in (:a, :b, :c) if y <= x]
-        [:(r * $x[i]) for x in (:a, :b, :c)]
-    ]))
+    $(
+        sums_loop([
+            [:((h * $x[i]) * $y[i]) for x in (:a, :b, :c) for y in (:a, :b, :c) if y <= x]
+            [:(r * $x[i]) for x in (:a, :b, :c)]
+        ])
+    )
 end
 
 @eval function cross_tile(near::Quadratic, a::T, b::T, c::T, d::T, e::T, f::T) where {T <: Column}

@@ -115,7 +115,10 @@ function sweep!(explorer::Explorer)
         for elites in rivals
             work(archive) < explorer.limit || return
             bar = leader.merit + slack * randexp()
-            place = findfirst(elite -> elite.merit <= bar && first_visit!(archive, elite, false), elites)
+            place = findfirst(
+                elite -> elite.merit <= bar && first_visit!(archive, elite, false),
+                elites,
+            )
             place === nothing || expand!(explorer, elites[place], false)
         end
     end

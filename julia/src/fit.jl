@@ -63,7 +63,12 @@ function search(grammar::Grammar, stages::Vector{Stage}, starts::Vector{Program}
         for survivor in survivors
             anchor!(archive, survivor) && consider!(archive, copy(survivor.form); own = true)
         end
-        explore!(archive, work(archive) + stage.work; patience = again ? patience : 2, sweeps = again)
+        explore!(
+            archive,
+            work(archive) + stage.work;
+            patience = again ? patience : 2,
+            sweeps = again,
+        )
         candidates += archive.candidates
     end
     return archive, candidates

@@ -5,7 +5,7 @@ struct Rows
     X::Matrix{Float64} # rows × inputs, each over its reference
     labels::Vector{Bool}
     weights::Vector{Float64}
-    covariates::Matrix{Float64} # rows × further columns of the logit, which stay outside Θ
+    covariates::Matrix{Float64}     # rows × further columns of the logit, which stay outside Θ
     sorted::Vector{Vector{Float64}} # each input's values
 end
 

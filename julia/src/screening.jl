@@ -132,10 +132,8 @@ function score!(growths, screen::Screen, archive::Archive, parent::Equation, at:
         end
         variance > 3.0e-4 * variances[1, k] || continue
         gain = min(gradient^2 / (2 * variance), parent.logit.loss)
-        supplies = wanted != 0 && any(
-            node -> is_input(node) && grammar.supplies[node.code] & wanted != 0,
-            term.joining,
-        )
+        supplies = wanted != 0 &&
+            any(node -> is_input(node) && grammar.supplies[node.code] & wanted != 0, term.joining)
         promise = gain - terms.nats[k] * parsimony(archive) / 2 + supplies
         isfinite(promise) &&
             push!(growths, Growth(at, term, gradient / variance / parent.logit.scale, promise))
