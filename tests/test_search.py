@@ -1,5 +1,6 @@
 """The search as a library: what it finds, and that its validation is honest."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import msgspec
@@ -18,8 +19,11 @@ from frbjl.errors import InputError
 from frbjl.formula import tree
 from frbjl.formula.structure import parts, structure
 from frbjl.formula.syntax import parse
+from frbjl.search import engine
 from frbjl.search.census import census
 from frbjl.search.choice import by_held_out_loss, by_paper
+from frbjl.search.executors import Workers
+from frbjl.search.fit import Fit
 from frbjl.search.folder import read_journal
 from frbjl.search.grammar import parse_operators
 from frbjl.search.run import Interrupted, search
@@ -137,6 +141,15 @@ def test_a_time_limit_leaves_every_search_one_fit(julia):
         planted(400), Settings(time=1e-6, folds=3), network=False, workers=1
     ).saved.record
     assert record.fits >= 1 and record.fits_with_folds == 4 * record.fits < 20
+
+
+def test_no_fit_is_begun_that_the_time_has_no_room_for(monkeypatch):
+    begun = []
+    monkeypatch.setattr(engine, "run_fit", lambda number: begun.append(number) or Fit(1, 0.0, ()))
+    with ThreadPoolExecutor(1) as executor:
+        runner = engine.Engine(Workers(executor, lambda: 2), lambda entry: None)
+        front = runner.search("rows", lambda number: number, 100, lambda front: front.fits / 4.5)
+    assert front.fits == 4 and begun == [0, 1, 2, 3]
 
 
 def test_an_interruption_among_the_folds_keeps_the_main_search(julia):

@@ -30,13 +30,21 @@ function Kernel(X::Matrix{Float64})
         for x in eachcol(X)
     ]
     inputs = Values[stored(X[:, i]) for i in axes(X, 2)]
-    logs = Values[signs[i] == POSITIVE ? stored(log.(X[:, i])) : inputs[i] for i in axes(X, 2)]
+    logs = Values[signs[i] == POSITIVE ? stored(logs!(X[:, i])) : inputs[i] for i in axes(X, 2)]
     return Kernel([inputs; logs], Tape(signs), [], [], [], [], [], [], ones(Float32, size(X, 1)))
+end
+
+"The logarithms, in place."
+function logs!(x::Vector{Float64})
+    @turbo for i in eachindex(x)
+        x[i] = log(x[i])
+    end
+    return x
 end
 
 "Values far from zero for their spread are kept about their middle."
 function stored(x::Vector{Float64})
-    low, high = extrema(x)
+    low, high = minimum(x), maximum(x)
     shift = high - low < abs(low) / 2 ? (low + high) / 2 : 0.0
     return Values(Float32.(x .- shift), 1.0, shift)
 end

@@ -4,10 +4,14 @@ const BINS = 16
 const JOINS_TRIED = 3
 
 function binned(spreads::Vector{Spread})
-    bins = Matrix{UInt8}(undef, length(spreads[1].values), length(spreads))
+    bins = ones(UInt8, length(spreads[1].values), length(spreads))
     for (input, spread) in enumerate(spreads)
         edges = [quantile(spread.sorted, bin / BINS) for bin in 1:(BINS - 1)]
-        bins[:, input] .= searchsortedfirst.(Ref(edges), spread.values)
+        place, values = view(bins, :, input), spread.values
+        for edge in edges
+            # faster than a search, whose branches cannot be predicted
+            place .+= values .> edge
+        end
     end
     return bins
 end

@@ -75,11 +75,12 @@ is_rule(program::Program, at::Int) = any(
 
 "For each node of the loaded `program`: its step, and whether that holds its logarithm."
 function places_on_tape(fitter::Fitter, program::Program)
-    at = 0
-    return map(program) do node
+    places, at = similar(fitter.kernel.tape.places, length(program)), 0
+    for (i, node) in enumerate(program)
         at += fitter.literal[at + 1] === node ? 1 : 3 # past a factor that `literal!` put in
-        fitter.kernel.tape.places[at]
+        places[i] = fitter.kernel.tape.places[at]
     end
+    return places
 end
 
 "The tape's derivative by a node's logarithm, for a factor, or else by the node itself."

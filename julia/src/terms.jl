@@ -59,20 +59,12 @@ function linear_part(input::Int, spread::Spread; centred = is_offset(spread))
     return [op(input), constant(middle), op(SUBTRACT)], spread.values .- middle
 end
 
-"In place."
-function logs(x::Vector{Float64})
-    @turbo for i in eachindex(x)
-        x[i] = log(x[i])
-    end
-    return x
-end
-
 "Factors: u^c, exp(c u), and the broken power law (u + k)^c."
 function factors(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
     offers, zero = Tuple{Term, Vector{Float64}}[], constant(0.0)
     power(base) = Term([base; zero; op(POWER); op(MULTIPLY)], length(base) + 1, base)
     for (input, spread) in enumerate(spreads)
-        is_positive(spread) && push!(offers, (power([op(input)]), logs(X[:, input])))
+        is_positive(spread) && push!(offers, (power([op(input)]), logs!(X[:, input])))
         linear, values = linear_part(input, spread)
         growth = [zero; linear; op(MULTIPLY); op(EXP); op(MULTIPLY)]
         if !grammar.plain && !allows(grammar, EXP)
@@ -87,7 +79,7 @@ function factors(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
         end
         for share in (0.2, 0.8)
             knee = quantile(filter(>(0), spread.sorted), share)
-            push!(offers, (power([op(input), constant(knee), op(ADD)]), logs(X[:, input] .+ knee)))
+            push!(offers, (power([op(input), constant(knee), op(ADD)]), logs!(X[:, input] .+ knee)))
         end
     end
     return offers
@@ -106,7 +98,10 @@ function addends(grammar::Grammar, X::Matrix{Float64}, spreads::Vector{Spread})
         is_positive(spread) && !is_offset(spread) || continue
         inverse = Term([zero, op(input), op(DIVIDE), op(ADD)], 1, Program())
         push!(offers, (inverse, tamed(1 ./ X[:, input], reverse!(1 ./ spread.sorted)).values))
-        push!(offers, (times([op(input), op(LOG)]), logs(X[:, input]) .+ grammar.references[input]))
+        push!(
+            offers,
+            (times([op(input), op(LOG)]), logs!(X[:, input]) .+ grammar.references[input]),
+        )
     end
     return offers
 end

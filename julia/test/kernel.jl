@@ -51,6 +51,42 @@ end
     @test compared > 200
 end
 
+@testset "subtrees are shared only while their values hold" begin
+    X = 0.5 .+ rand(Xoshiro(1), 40, 3)
+    kernel = Kernel(X)
+    evaluated(expression) = (lower!(kernel.tape, program(expression), false); forward!(kernel))
+    # One change at a time: a constant, an input, the order, and an undefined step between twins.
+    for expression in (
+            :(log(x1 + 0.5) * x2),
+            :(log(x1 + 0.6) * x2),
+            :(log(x3 + 0.6) * x2),
+            :(log(x3 + 0.6) / x2),
+            :(x2 / log(x3 + 0.6)),
+            :(log(x1 + 0.5) * x2),
+            :(log(x1 - 1.0) * x2),
+            :(log(x1 + 0.5) * x2),
+        )
+        expected = reference_values(program(expression), X)
+        @test evaluated(expression) == !any(isnan, expected)
+        any(isnan, expected) || @test spelt_out(kernel.values[end]) ≈ expected rtol = 1.0e-4
+    end
+    # A step that is shared is not written again.
+    fill!(kernel.values[end].column, 7)
+    @test evaluated(:(log(x1 + 0.5) * x2)) && all(==(7), kernel.values[end].column)
+end
+
+@testset "the Hessian and gradient of $count columns are the matrix products" for count in 1:8
+    random = Xoshiro(count)
+    near = Frbjl.Quadratic((rand(random, Float32, 37) for _ in 1:3)...)
+    columns = [Frbjl.Values(randn(random, Float32, 37), randn(random), 0.0) for _ in 1:count]
+    jacobian, hessian, gradient = stack(spelt_out, columns), zeros(11, 11), zeros(11)
+    Frbjl.curvature!(hessian, gradient, near, columns, count)
+    expected = jacobian' * (near.curvature .* jacobian)
+    lower = [(j, k) for j in 1:count for k in 1:j]
+    @test [hessian[at...] for at in lower] ≈ [expected[at...] for at in lower] rtol = 1.0e-5
+    @test gradient[1:count] ≈ jacobian' * near.residual rtol = 1.0e-4
+end
+
 @testset "a whole power takes either sign" begin
     X = reshape([-2.0, 0.0, 3.0], :, 1)
     kernel = Kernel(X)
