@@ -146,6 +146,15 @@ def test_neither_a_wild_value_nor_wrong_labels_bend_the_equation(julia, harm):
     assert saved.model.operations == 2 and agreement(saved, values, truth) > 0.98
 
 
+def test_an_input_with_a_coefficient_gets_no_reference_value(julia):
+    values, random = columns("ab")
+    labels = values["a"] + 2 * values["b"] + random.normal(0, 0.1, ROWS) > 3.3
+    values["b"] *= 1e12
+    model = found(values, labels, template="a + k * ?", max_operations=1).model
+    assert [each.reference for each in model.used_inputs] == [1, 1]
+    assert tree.numbers(model.formula) == pytest.approx([2e-12], rel=0.1, abs=0)
+
+
 def test_no_reference_value_hides_in_a_sum(julia):
     """In any units, each number that shapes the boundary is one of the fitted ones."""
     values, random = columns("ab")

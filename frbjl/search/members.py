@@ -80,12 +80,22 @@ def _reference(given: Input, model: Model, rows: Rows) -> float:
     if 0 < np.ptp(values) < typical / 4:  # such as a date
         return 1.0
     variable = tree.Variable(given.name)
+    uses = [n for n in tree.nodes(model.formula) if variable in getattr(n, "arguments", ())]
+    if uses and all(map(_has_coefficient, uses)):  # which would only split in two
+        return 1.0
     raised = any(
         isinstance(node, tree.Call) and node.operator == "^" and node.arguments[0] == variable
-        for node in tree.nodes(model.formula)
+        for node in uses
     )
     has_unit = any(each.name == given.name and each.unit for each in model.problem.features)
     extreme = not _MODEST[0] <= typical <= _MODEST[1]
     numbers = [model.threshold, *tree.numbers(model.formula)]
     readable = all(_READABLE[0] <= abs(each) <= _READABLE[1] for each in numbers)
     return typical if (extreme and not readable) or (raised and has_unit) else 1.0
+
+
+def _has_coefficient(node: tree.Formula) -> bool:
+    match node:
+        case tree.Call("*" | "/", arguments):
+            return any(isinstance(each, tree.Number) and not each.held for each in arguments)
+    return False
