@@ -1,6 +1,7 @@
 """The `frbjl` command."""
 
 import atexit
+import ctypes
 import gc
 import os
 import signal
@@ -14,6 +15,7 @@ from frbjl.interrupts import interruptible
 from frbjl_cli.repeats import Command
 
 INTERRUPTED = 130
+_M_ARENA_MAX = -8  # from malloc.h
 PANELS = {
     "Find an equation": ["search", "fit", "discover", "init"],
     "Use an equation": [
@@ -60,6 +62,9 @@ def _tune_python() -> None:
     sys.setswitchinterval(0.001)
     # Our matrices are small, and BLAS's idle threads would spin on Julia's cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # With a heap for each thread, glibc would hold on to a tenth more memory.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 2)
 
 
 def main() -> None:
