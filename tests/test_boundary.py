@@ -17,6 +17,7 @@ from frbjl.models.regimes import Regimes
 from frbjl.models.saved import Intervals, Saved
 from frbjl.models.store import save
 from frbjl.models.training import describe_training
+from frbjl.report.boundary import panels, plane
 from frbjl.report.boundary.figure import caption, draw
 from frbjl.report.boundary.frame import MOST_POINTS
 from frbjl.report.boundary.plane import own_plane
@@ -224,3 +225,9 @@ def test_a_physical_constant_is_no_axis(theta):
     plane = own_plane(model, replace(sample, problem=problem))
     assert np.ptp(plane.x) > 0 and np.ptp(plane.y) > 0
     assert plane.theta(plane.x, plane.y) == pytest.approx(model.theta(sample.features))
+
+
+def test_a_long_label_breaks_between_brackets():
+    latex = r"(a + 21 - 4 \,b - 4.6/c + 1.57 \,d - 3 \,e) \,(1 - 0.363 \,f + g)^{3}"
+    lines = panels._broken(plane.Label("", latex)).split("\n")
+    assert len(lines) == 2 and all(line.count("(") == line.count(")") == 1 for line in lines)

@@ -80,7 +80,7 @@ def _decades(scale: Scale) -> list[float]:
 def _broken(label: Label) -> str:
     """A long formula on several lines, which break at a sum's signs and at commas."""
     lines = [""]
-    for piece in re.split(r" (?=[-+] )|(?<=[^\\],) ", label.latex):
+    for piece in _pieces(label.latex):
         closed = lines[-1].count("{") == lines[-1].count("}")
         if lines[-1] and closed and width(lines[-1] + piece) > _SIGNS:
             lines.append("")
@@ -88,6 +88,19 @@ def _broken(label: Label) -> str:
     typeset = [style.maths_label(line, "") for line in lines]
     whole = "\n".join(typeset) if all(typeset) else style.plain(textwrap.fill(label.text, 50))
     return f"{whole} ({style.plain(label.unit.text)})" if label.unit else whole
+
+
+def _pieces(latex: str) -> list[str]:
+    """What a line may break between. A bracket stays whole if it fits on a line."""
+    groups: list[list[str]] = []
+    depth = 0
+    for piece in re.split(r" (?=[-+] |\\,\()|(?<=[^\\],) ", latex):
+        if depth == 0:
+            groups.append([])
+        groups[-1].append(piece)
+        depth += piece.count("(") - piece.count(")")
+    whole = ([" ".join(each)] if width(" ".join(each)) <= _SIGNS else each for each in groups)
+    return [piece for each in whole for piece in each]
 
 
 def add_remarks(figure: Figure, shown: Map) -> None:
