@@ -18,7 +18,6 @@ from frbjl.types import Flags, Floats
 
 Table = tuple[Floats, Flags]
 FLOW = Path(__file__).parents[1] / "examples/two_phase_flow.toml"
-TUNED_ON = ("chime1",)  # with two planted tables that are not raced
 
 
 @dataclass(frozen=True)

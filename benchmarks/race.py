@@ -18,7 +18,7 @@ from statistics import geometric_mean, median, median_high
 from curves import Curve, best_of, curve, loss_at, plot, stalled_at, time_to
 from engines import SEARCH, Run, run_frbjl, run_hroch, run_pysr, run_stock
 from machine import CORES, STOCK, header, on_cores, python_with, row, stock_batches, titled
-from problems import TABLES, TUNED_ON, Problem, real, write
+from problems import TABLES, Problem, real, write
 from stock import stock_runtime
 
 PEERS, OURS, OLD = (STOCK, "HROCH"), "frbjl", "frbjl 4edaec8"
@@ -63,10 +63,6 @@ def judge_all(problems: list[Problem], runs: dict[str, Runs]) -> Curves:
         }
 
 
-def labelled(name: str) -> str:
-    return f"{name} (tuned on)" if name in TUNED_ON else name
-
-
 def final(runs: list[Curve]) -> str:
     loss, held_out = (median(getattr(r[-1][1], f) for r in runs) for f in ("loss", "held_out"))
     return f"{loss:.4f} ({held_out:.4f})"
@@ -95,7 +91,7 @@ def against_peer(peer: str, curves: Curves, budget: float) -> None:
         whole.append(median(budget / our for our in ours))
         times = in_seconds(median(theirs)), in_seconds(median(ours))
         ratio = f"{strict[-1]:.0f}×"
-        row(labelled(name), final(engines[peer]), final(engines[OURS]), *times, ratio)
+        row(name, final(engines[peer]), final(engines[OURS]), *times, ratio)
     print(f"\n**Against the moment when {titled(peer)} first had its final loss:", end=" ")
     print(f"{summary(strict)}.** The target is {TARGET}×.")
     print(f"Against its whole {budget:g} s: {summary(whole)}.")
@@ -115,7 +111,7 @@ def against_old(problems: list[Problem], runs: dict[str, Runs], curves: Curves) 
             before, now = time_to(loss, old), time_to(loss, new)
             ratios[measure].append(before / now)
             times = in_seconds(before), in_seconds(now)
-            row(labelled(problem.name), measure, f"{loss:.4f}", *times, f"{before / now:.1f}×")
+            row(problem.name, measure, f"{loss:.4f}", *times, f"{before / now:.1f}×")
     print(f"\nOn the same grammar and rows as {OLD}, where the target is {OLD_TARGET}×:\n")
     for measure, each in ratios.items():
         print(f"- To the loss of {measure}: {summary(each)}.")

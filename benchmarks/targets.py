@@ -4,7 +4,8 @@
 
 PATH is the `frbjl` command of version 0.1.0, in an environment of its own. Each time is then also
 measured with it, and given as a ratio. With no name it runs all but `census` and `memory`, which
-take 40 minutes. Run nothing else meanwhile.
+take 40 minutes. Version 0.1.0 needs many minutes for the widest table of `shapes`. Run nothing
+else meanwhile.
 """
 
 import argparse
